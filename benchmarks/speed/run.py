@@ -62,7 +62,9 @@ def check(data: Path, scratch: Path) -> Iterator[Row]:
 
 
 def epoch(data: Path, scratch: Path) -> Iterator[Row]:
-    for size, count in ((96, 512), (224, 128)):
+    import torch
+
+    for size, count in ((96, 6144), (224, 6144)) if torch.cuda.is_available() else ((96, 512), (224, 128)):
         folder = tiles(data, scratch, count)
         yield (
             f"epoch, {count} × {size} px",

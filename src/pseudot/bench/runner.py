@@ -17,10 +17,11 @@ from pseudot.bench.tables import write_tables
 from pseudot.errors import PseudotError, listing
 from pseudot.files import write_csv
 from pseudot.methods.registry import METHODS
+from pseudot.model.devices import choose_device
 from pseudot.model.memory import release_freed_memory
 from pseudot.progress import say
 
-_KEYS = ("data", "noise", "method", "seed", "key")
+_KEYS = ("data", "noise", "method", "seed", "key", "device")
 
 
 def bench(
@@ -52,8 +53,9 @@ def bench(
             with FileLock(out / ".locks" / trial.key, blocking=False):
                 if trial.key in set(_read_results(out)["key"]):
                     continue
-                names = [trial.data_name, trial.noise, trial.contender.title, str(trial.seed), trial.key]
-                say(f"Trial {number} of {len(trials)}: {', '.join(names[:3])}, seed {trial.seed}")
+                names = [trial.data_name, trial.noise, trial.contender.title]
+                say(f"Trial {number} of {len(trials)}: {', '.join(names)}, seed {trial.seed}")
+                names += [str(trial.seed), trial.key, choose_device(device).type]
                 row = {**dict(zip(_KEYS, names, strict=True)), **arena.run(trial)}
                 with table_lock:
                     rows = [*_read_results(out).to_dict("records"), row]

@@ -36,9 +36,12 @@ class Network(nn.Module):
         return self.encode(self.normalise(images))
 
     def encode(self, normalised: Tensor) -> Tensor:
-        if normalised.shape[-1] < self.smallest_size:
-            normalised = functional.interpolate(normalised, self.smallest_size, mode="bilinear")
-        return self.backbone(normalised)
+        return self.backbone(self.enlarge(normalised))
+
+    def enlarge(self, images: Tensor) -> Tensor:
+        if images.shape[-1] >= self.smallest_size:
+            return images
+        return functional.interpolate(images, self.smallest_size, mode="bilinear")
 
     def classify(self, features: Tensor) -> Tensor:
         with torch.autocast(features.device.type, enabled=False):

@@ -1,12 +1,12 @@
 """One step's images, as a method sees them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from torch import Tensor
 
-from pseudot.model.devices import autocast
 from pseudot.model.network import Network
 from pseudot.training import distributed
 from pseudot.training.augment import Augmentation
@@ -27,6 +27,7 @@ class Batch:
     pixels: Tensor
     size: int
     augmentation: Augmentation
+    run_backbone: Callable[[Network, Tensor], Tensor]
 
     def view(self) -> Tensor:
         """A fresh augmentation of this process's images."""
@@ -38,11 +39,9 @@ class Batch:
         return self.view()
 
     def features(self, network: Network, view: Tensor | None = None) -> Tensor:
-        """[B, width] in float32, so that no loss is computed in half precision."""
-        images = self.images if view is None else view
-        with autocast(images.device):
-            features = network.features(images)
-        return distributed.gather(features.float(), len(self.index))
+        """[B, width]."""
+        features = self.run_backbone(network, self.images if view is None else view)
+        return distributed.gather(features, len(self.index))
 
     def logits(self, network: Network) -> Tensor:
         """[B, tasks, K]."""

@@ -11,12 +11,13 @@ from timm.layers import convert_sync_batchnorm
 from torch import Tensor, nn
 
 from pseudot.errors import PseudotError
-from pseudot.model.devices import autocast, to_images
+from pseudot.model.devices import to_images
 from pseudot.model.network import Network
 from pseudot.training import distributed, winograd
 from pseudot.training.augment import Augmentation
 from pseudot.training.batches import Batch, count_batches
 from pseudot.training.feeding import Feeder, PixelSource, to_device
+from pseudot.training.replay import Replayer, eager_features
 from pseudot.training.settings import Schedule
 from pseudot.training.stages import freeze_stages
 
@@ -43,6 +44,7 @@ class Session:
         if len(self.rows) < (least := 2 * distributed.world_size()):
             raise PseudotError(f"Training needs at least {least} labelled images, not {len(self.rows)}.")
         self.feeder = Feeder(self.pixels, self.device)
+        self.replayer = Replayer()
         self.steps_per_epoch = count_batches(len(self.rows), self.schedule.batch_size)
         self.epochs = max(self.schedule.epochs, -(-self.schedule.min_steps // self.steps_per_epoch))
 
@@ -89,7 +91,17 @@ class Session:
         stream = self.feeder.stream([rows[distributed.share(len(rows))] for rows in groups])
         for step, (rows, pixels) in enumerate(zip(groups, stream, strict=True)):
             progress = (epoch - 1 + step / len(groups)) / self.epochs
-            yield Batch(self.tensor(rows), epoch, progress, rng, pixels, self.size_in(epoch), augmentation)
+            run_backbone = self.replayer.for_one_step()
+            yield Batch(
+                self.tensor(rows),
+                epoch,
+                progress,
+                rng,
+                pixels,
+                self.size_in(epoch),
+                augmentation,
+                run_backbone,
+            )
 
     def evaluate(self, network: Network) -> tuple[Tensor, Tensor]:
         """Logits [rows, tasks, K] and features [rows, width] of the training images, without augmentation."""
@@ -97,9 +109,6 @@ class Session:
         groups = np.array_split(mine, -(-len(mine) // self.schedule.batch_size))
         network.eval()
         with torch.no_grad():
-            with autocast(self.device):
-                parts = [
-                    network.features(to_images(p, self.device)).float() for p in self.feeder.stream(groups)
-                ]
+            parts = [eager_features(network, to_images(p, self.device)) for p in self.feeder.stream(groups)]
             features = distributed.gather(torch.cat(parts), len(self.rows))
             return network.classify(features), features
