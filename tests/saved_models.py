@@ -9,7 +9,7 @@ from pseudot.model.card import ModelCard
 from pseudot.model.devices import to_images
 from pseudot.model.network import Network
 from pseudot.model.saved import save_model
-from pseudot.workflows.run_folder import write_record
+from pseudot.run_files import write_record
 
 BACKBONE = "test_resnet.r160_in1k"
 CLASSES = ("blue", "green", "red")

@@ -9,7 +9,7 @@ from drawn_sets import TINY, TRAIN_ARGUMENTS, write_set
 
 from pseudot.cli import main
 from pseudot.methods.registry import METHODS
-from pseudot.workflows.run_folder import read_record
+from pseudot.run_files import read_record
 
 
 @pytest.fixture

@@ -119,3 +119,12 @@ class Labels:
     def best(self) -> np.ndarray:
         """The reviewed or else given class [N, tasks], or MISSING."""
         return np.stack([task.best for task in self.tasks], axis=1)
+
+
+def by_turns(labels: np.ndarray) -> np.ndarray:
+    """An order of the rows of `labels` [N, tasks]: the first of every class, then the second, and so on."""
+    turn = np.full(labels.shape, len(labels))
+    for task, column in enumerate(labels.T):
+        for label in np.unique(column[column != MISSING]):
+            turn[column == label, task] = np.arange(np.count_nonzero(column == label))
+    return np.argsort(turn.min(axis=1), kind="stable")

@@ -7,7 +7,7 @@ from pseudot.training.augment import Augmentation
 
 def augmented(augmentation, image, count=200):
     pixels = torch.tensor(image).expand(count, *image.shape)
-    images = augmentation(pixels, augmentation.draw(np.random.default_rng(0), count), len(image))
+    images = augmentation(pixels, augmentation.draw(np.random.default_rng(0), count))
     assert images.is_contiguous(memory_format=torch.channels_last)
     return (255 * images).permute(0, 2, 3, 1).numpy()
 

@@ -35,15 +35,6 @@ def test_small_data_gets_more_epochs_unless_they_are_given():
     assert (epochs(min_steps=202), epochs(epochs=3)) == (51, 3)
 
 
-def test_early_epochs_run_smaller(monkeypatch):
-    sizes, loss = [], CrossEntropy.loss
-    monkeypatch.setattr(
-        CrossEntropy, "loss", lambda self, b: sizes.append(b.images.shape[2]) or loss(self, b)
-    )
-    toy(4, size=64).fit("ce", epochs=4, start_scale=0.5)
-    assert sizes == [32, 32, 32, 64]
-
-
 def test_frozen_stages_keep_their_weights_and_statistics():
     trained = toy(16).fit("pseudo-t", epochs=1, frozen=2).network.backbone.state_dict()
     start = Network(BACKBONE, n_tasks=1, n_classes=2, size=32).backbone.state_dict()

@@ -10,8 +10,9 @@ from saved_models import colour_model, drawn, write_folders, write_run
 
 from pseudot.data.pixels import Pixels
 from pseudot.errors import PseudotError
+from pseudot.labels import by_turns
 from pseudot.model.classifier import load
-from pseudot.workflows.export import _by_turns, _split, export
+from pseudot.workflows.export import _split, export
 
 onnx = pytest.importorskip("onnx")
 
@@ -115,7 +116,7 @@ def test_mistakes(home, exported, tmp_path, monkeypatch):
 
 def test_rare_classes_come_first():
     labels = np.array([[0, 0]] * 50 + [[1, 0], [-1, -1], [0, 1], [1, 0]])
-    order = _by_turns(labels)
+    order = by_turns(labels)
     assert set(order[:5]) == {0, 1, 50, 52, 53}
     assert order[-1] == 51
 

@@ -11,7 +11,7 @@ import pytest
 from drawn_sets import AUDIT, TRAIN, write_set
 
 import pseudot
-from pseudot.workflows.run_folder import read_record
+from pseudot.run_files import read_record
 
 HERE = Path(__file__).parent
 

@@ -9,7 +9,7 @@ import pytest
 from drawn_sets import TRAIN, TRAIN_ARGUMENTS, write_set
 
 import pseudot
-from pseudot.workflows.run_folder import CHECKPOINT, read_record
+from pseudot.run_files import CHECKPOINT, read_record
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from data_files import class_folders, named_labels, read, save_images, table
 
 from pseudot.data.options import DataOptions
 from pseudot.errors import PseudotError
+from pseudot.run_files import write_record
 from pseudot.workflows.relabel import relabel
-from pseudot.workflows.run_folder import write_record
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 from drawn_sets import AUDIT, TRAIN, write_set
 
 import pseudot
+from pseudot import run_files
 from pseudot.labels import MISSING
 from pseudot.methods.registry import METHODS
 from pseudot.workflows import fitting, reviewing, run_folder
@@ -91,7 +92,7 @@ def test_a_target_sensitivity_is_stored_with_the_model_and_met(data, tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_ships_a_model(data, tmp_path, method):
     run = pseudot.train(data / "train.csv", out=tmp_path, method=method, epochs=2, review_budget=0, **TRAIN)
-    assert run_folder.read_record(tmp_path)["settings"]["method"] == method
+    assert run_files.read_record(tmp_path)["settings"]["method"] == method
     np.testing.assert_allclose(
         run.model.predict(data / "test")[["p_blue", "p_red"]].sum(axis=1), 1, atol=1e-5
     )
@@ -105,7 +106,7 @@ def test_a_full_disk_at_the_end_loses_no_training(data, run, tmp_path, monkeypat
     with monkeypatch.context() as patch, pytest.raises(OSError):
         patch.setattr(reviewing, "write_pages", full)
         pseudot.train(data / "train.csv", **options)
-    assert sorted(path.name for path in tmp_path.iterdir()) == [run_folder.CHECKPOINT, "run.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [run_files.CHECKPOINT, "run.json"]
     with pytest.raises(pseudot.PseudotError, match="pass --resume"):
         pseudot.train(data / "train.csv", **options)
     with pytest.raises(pseudot.PseudotError, match="seed was 0, is 1"):

@@ -63,6 +63,8 @@ def _plot(path: Path, title: str, mean: pd.DataFrame, deviation: pd.DataFrame) -
     axes.set_yticks(range(len(mean)), mean.index)
     axes.set(title=title, ylim=(len(mean) - 0.5, -0.5))
     axes.grid(axis="x", alpha=0.3)
+    for row in range(1, len(mean), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
     figure.legend(loc="outside right upper", frameon=False)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, dpi=110)

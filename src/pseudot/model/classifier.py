@@ -1,6 +1,5 @@
 """A trained classifier, whichever engine runs it. An ONNX file is used without importing torch."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,9 +12,7 @@ from pseudot.errors import PseudotError
 from pseudot.model.card import ModelCard
 from pseudot.model.onnx_engine import OnnxEngine
 from pseudot.progress import progress
-from pseudot.version import require_known_format
-
-MODEL_FILE = "model.safetensors"
+from pseudot.run_files import MODEL, RECORD, read_record
 
 
 class Engine(Protocol):
@@ -111,19 +108,14 @@ def find_model_file(path: Path | str) -> Path:
         raise PseudotError(f"The model {path} does not exist. {expected}")
     if is_onnx(path) or path.suffix.lower() == ".safetensors":
         return path
-    if (path / MODEL_FILE).is_file():
-        return path / MODEL_FILE
-    if (path / "run.json").is_file():
-        raise PseudotError(f"{path} holds no model. {_why_no_model(path / 'run.json')}")
-    raise PseudotError(f"{path} is not a model. {expected}")
-
-
-def _why_no_model(record_file: Path) -> str:
-    try:
-        record = dict(json.loads(record_file.read_bytes()))
-    except (ValueError, TypeError):
-        return "Its run.json is damaged."
-    require_known_format(record.get("format"), record_file)
-    if not record.get("finished"):
-        return "The run did not finish: repeat its `pseudot train` command with --resume."
-    return "An audit makes none: run `pseudot train` with a new --out."
+    if (path / MODEL).is_file():
+        return path / MODEL
+    if not (path / RECORD).is_file():
+        raise PseudotError(f"{path} is not a model. {expected}")
+    if read_record(path).get("finished"):
+        raise PseudotError(
+            f"{path} holds no model. An audit makes none: run `pseudot train` with a new --out."
+        )
+    raise PseudotError(
+        f"{path} holds no model. The run did not finish: repeat its `pseudot train` command with --resume."
+    )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from pseudot.model.devices import to_images
 from pseudot.training.feeding import to_device
@@ -35,8 +34,8 @@ class Augmentation:
         """The random numbers that decide the fate of `count` images."""
         return rng.uniform(-1, 1, (count, 8)).astype(np.float32)
 
-    def __call__(self, pixels: Tensor, draws: np.ndarray, size: int) -> Tensor:
-        """uint8 pixels [B, S, S, 3] → images [B, 3, size, size] in 0..1."""
+    def __call__(self, pixels: Tensor, draws: np.ndarray) -> Tensor:
+        """uint8 pixels [B, S, S, 3] → images [B, 3, S, S] in 0..1."""
         luck = to_device(draws, pixels.device)[:, :, None, None]
         if self.left_right:
             pixels = torch.where(luck[:, 0:1] > 0, pixels.flip(2), pixels)
@@ -45,8 +44,6 @@ class Augmentation:
         if self.transpose:
             pixels = torch.where(luck[:, 2:3] > 0, pixels.transpose(1, 2).contiguous(), pixels)
         images = to_images(pixels, pixels.device)
-        if size != images.shape[-1]:
-            images = functional.interpolate(images, size, mode="bilinear", antialias=True)
         if self.jitter:
             contrast, brightness, tint = (luck[:, 3:] * self.jitter).split([1, 1, 3], dim=1)
             # A tint on grey scans would show the network colours that it never meets again.

@@ -25,14 +25,13 @@ class Batch:
     rng: np.random.Generator
     """The source for a method's random choices: the same in every process, and after resuming."""
     pixels: Tensor
-    size: int
     augmentation: Augmentation
     run_backbone: Callable[[Network, Tensor], Tensor]
 
     def view(self) -> Tensor:
         """A fresh augmentation of this process's images."""
         draws = self.augmentation.draw(self.rng, len(self.index))
-        return self.augmentation(self.pixels, draws[distributed.share(len(self.index))], self.size)
+        return self.augmentation(self.pixels, draws[distributed.share(len(self.index))])
 
     @cached_property
     def images(self) -> Tensor:

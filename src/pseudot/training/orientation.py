@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from pseudot.data.layout import layout_maps
-from pseudot.labels import MISSING
+from pseudot.labels import MISSING, by_turns
 from pseudot.progress import say
 from pseudot.training.augment import Augmentation
 from pseudot.training.feeding import PixelSource
@@ -55,12 +55,7 @@ def choose_augmentation(schedule: Schedule, pixels: PixelSource, labels: np.ndar
 def _sample(labels: np.ndarray) -> np.ndarray:
     """Labelled rows, the rarest classes and findings first."""
     order = np.random.default_rng(0).permutation(np.flatnonzero((labels != MISSING).any(axis=1)))
-    turn = np.full(len(order), len(order))
-    for column in labels[order].T:
-        for label in np.unique(column[column != MISSING]):
-            members = np.flatnonzero(column == label)
-            turn[members] = np.minimum(turn[members], np.arange(len(members)))
-    return np.sort(order[np.argsort(turn, kind="stable")[:_SAMPLE]])
+    return np.sort(order[by_turns(labels[order])[:_SAMPLE]])
 
 
 def _objection(maps: np.ndarray, moved: np.ndarray, labels: np.ndarray) -> str | None:

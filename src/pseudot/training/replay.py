@@ -99,7 +99,7 @@ class _Replay(torch.autograd.Function):
         return recording.features.clone()
 
     @staticmethod
-    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
         ctx.recording.incoming.copy_(incoming)
         ctx.recording.backward.replay()
         return None, None, *(gradient.detach() for gradient in ctx.recording.gradients)

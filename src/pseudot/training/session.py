@@ -23,8 +23,6 @@ from pseudot.training.stages import freeze_stages
 
 T = TypeVar("T")
 
-_SMALLEST_SIZE = 32
-
 
 @dataclass(eq=False, kw_only=True)
 class Session:
@@ -75,12 +73,6 @@ class Session:
         winograd.accelerate(network, self.device)
         return network
 
-    def size_in(self, epoch: int) -> int:
-        full = self.pixels.size
-        if self.schedule.start_scale == 1 or epoch > self.epochs - max(1, round(self.epochs / 4)):
-            return full
-        return min(full, max(_SMALLEST_SIZE, 8 * round(full * self.schedule.start_scale / 8)))
-
     def shuffled(self, rng: np.random.Generator) -> list[np.ndarray]:
         """The rows of one epoch's batches."""
         return np.array_split(rng.permutation(self.rows), self.steps_per_epoch)
@@ -92,16 +84,7 @@ class Session:
         for step, (rows, pixels) in enumerate(zip(groups, stream, strict=True)):
             progress = (epoch - 1 + step / len(groups)) / self.epochs
             run_backbone = self.replayer.for_one_step()
-            yield Batch(
-                self.tensor(rows),
-                epoch,
-                progress,
-                rng,
-                pixels,
-                self.size_in(epoch),
-                augmentation,
-                run_backbone,
-            )
+            yield Batch(self.tensor(rows), epoch, progress, rng, pixels, augmentation, run_backbone)
 
     def evaluate(self, network: Network) -> tuple[Tensor, Tensor]:
         """Logits [rows, tasks, K] and features [rows, width] of the training images, without augmentation."""

@@ -49,8 +49,6 @@ class Schedule:
     zero_head: bool = False
     augment: Literal["auto", "none", "colour", "left-right", "all"] = "auto"
     jitter: Share = 0.1
-    start_scale: ShareAboveZero = 1.0
-    """All but the last quarter of the epochs run at this fraction of the size."""
     frozen: Count = 0
     """How many early stages of the backbone are not trained, the stem first."""
     operating_point: Literal["likeliest", "balanced"] = "likeliest"

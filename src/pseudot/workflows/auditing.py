@@ -7,6 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
+from pseudot import run_files
 from pseudot.data.dataset import Dataset, load
 from pseudot.data.layout import layout_maps
 from pseudot.data.pixels import Pixels
@@ -35,8 +36,8 @@ def audit_dataset(dataset: Dataset, embeddings: np.ndarray, seed: int) -> Audite
     if unclear := [n for n, task in enumerate(found.tasks) if task.weak_signal or not task.has_signal]:
         labels = replace(dataset.labels, tasks=tuple(dataset.labels.tasks[n] for n in unclear))
         by_layout = fit_auditor(_layout_features(dataset.pixels), labels, dataset.groups, seed)[1]
-        noise = noise.or_far_better(by_layout, unclear)
-        found = noise.audit(dataset.names)
+        if (better := noise.or_far_better(by_layout, unclear)).fits != noise.fits:
+            noise, found = better, better.audit(dataset.names)
     return Audited(found, auditor, noise, components)
 
 
@@ -75,5 +76,5 @@ def audit(
             record = describe_input("audit", data, test, options, loaded.train, settings)
             with run_folder.staging(run) as folder:
                 write_findings(folder, loaded, audited.audit, audited.components, review)
-            run_folder.write_record(run, {**record, "finished": True, "audit": describe_audit(audited.audit)})
+            run_files.write_record(run, {**record, "finished": True, "audit": describe_audit(audited.audit)})
     return audited.audit

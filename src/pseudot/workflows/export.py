@@ -12,13 +12,13 @@ from pseudot.data.options import DataOptions, Preprocessing
 from pseudot.data.pixels import Pixels
 from pseudot.errors import PseudotError
 from pseudot.files import atomic_path
-from pseudot.labels import MISSING
+from pseudot.labels import by_turns
 from pseudot.model.changes import ClassChange, class_changes
 from pseudot.model.classifier import find_model_file, is_onnx, onnx_classifier
 from pseudot.model.onnx_engine import import_runtime
 from pseudot.progress import say
+from pseudot.run_files import read_record
 from pseudot.workflows.outputs import prepare_output
-from pseudot.workflows.run_folder import read_record
 
 TOLERANCE = 0.05
 """The share of any one class's predictions that int8 may change."""
@@ -139,7 +139,7 @@ def _images_of_run(run: Path, preprocessing: Preprocessing) -> Pixels:
             f"Pass a folder of such images as --images.\n{error}"
         ) from error
     rows = np.random.default_rng(0).permutation(_without_copies(train.pixels))
-    return train.pixels.take(rows[_by_turns(train.labels.best[rows])])
+    return train.pixels.take(rows[by_turns(train.labels.best[rows])])
 
 
 def _images_in(folder: Path, preprocessing: Preprocessing, most: int) -> Pixels:
@@ -153,15 +153,6 @@ def _images_in(folder: Path, preprocessing: Preprocessing, most: int) -> Pixels:
 
 def _without_copies(pixels: Pixels) -> np.ndarray:
     return np.unique(pixels.digests, return_index=True)[1]
-
-
-def _by_turns(labels: np.ndarray) -> np.ndarray:
-    """An order of the rows of `labels` [N, tasks]: the first of every class, then the second, and so on."""
-    turn = np.full(labels.shape, len(labels))
-    for task, column in enumerate(labels.T):
-        for label in np.unique(column[column != MISSING]):
-            turn[column == label, task] = np.arange(np.count_nonzero(column == label))
-    return np.argsort(turn.min(axis=1), kind="stable")
 
 
 def _split(pixels: Pixels) -> tuple[Pixels, Pixels]:

@@ -13,7 +13,7 @@ from pseudot.data.sources import divide, open_source
 from pseudot.errors import PseudotError, listing
 from pseudot.labels import MISSING
 from pseudot.progress import say
-from pseudot.workflows.run_folder import read_record
+from pseudot.run_files import read_record
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,17 @@
-"""The run folder: who may write to it, and its record."""
+"""Who may write to a run folder."""
 
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from pseudot.errors import PseudotError, listing
-from pseudot.files import write_text
-from pseudot.version import FORMAT, require_known_format
+from pseudot.run_files import RECORD, read_record
 
-RECORD = "run.json"
-MODEL = "model.safetensors"
-CHECKPOINT = "checkpoint.safetensors"
 _LOCK = ".lock"
-
-
-def read_record(run: Path | str) -> dict[str, Any]:
-    path = Path(run) / RECORD
-    if not path.is_file():
-        raise PseudotError(f"{run} is not a run folder: it has no {RECORD}.")
-    try:
-        record = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise PseudotError(f"{path} is damaged: {error}") from error
-    require_known_format(record.get("format"), path)
-    return record
-
-
-def write_record(run: Path, record: dict[str, Any]) -> None:
-    write_text(run / RECORD, json.dumps({"format": FORMAT, **record}, indent=1, default=str) + "\n")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import pandas as pd
 import torch
 
+from pseudot import run_files
 from pseudot.data.dataset import Dataset, Loaded, load
 from pseudot.data.separation import separate
 from pseudot.errors import PseudotError, require_at_least
@@ -111,8 +112,8 @@ def train(
 
         audited = _audit_together(dataset, choice, chosen, seed)
         release_freed_memory()
-        distributed.on_first(lambda: run_folder.write_record(run, record))
-        checkpoint = run / run_folder.CHECKPOINT
+        distributed.on_first(lambda: run_files.write_record(run, record))
+        checkpoint = run / run_files.CHECKPOINT
         trained = fit_classifier(
             dataset, audited, recipe, chosen, withheld=apart.withheld, checkpoint=checkpoint, resume=resume
         )
@@ -129,7 +130,7 @@ def train(
             summary = TrainingSummary(method, backbone, history)
             with run_folder.staging(run) as folder:
                 write_findings(folder, loaded, trained.audit, audited.components, review, summary, scores)
-                save_model(folder / run_folder.MODEL, network, card)
+                save_model(folder / run_files.MODEL, network, card)
             results = {
                 "history": history,
                 "augmentation": trained.fitted.augmentation,
@@ -137,7 +138,7 @@ def train(
                 "audit": describe_audit(trained.audit),
                 "test": scores and scores.to_dict(),
             }
-            run_folder.write_record(run, {**record, **results, "finished": True})
+            run_files.write_record(run, {**record, **results, "finished": True})
             checkpoint.unlink(missing_ok=True)
             return scores
 
@@ -155,9 +156,9 @@ def _require_usable(recipe: Recipe, loaded: Loaded) -> None:
 
 
 def _require_resumable(run: Path, record: dict[str, Any]) -> None:
-    if not (run / run_folder.RECORD).exists():
+    if not (run / run_files.RECORD).exists():
         return
-    stored = run_folder.read_record(run)
+    stored = run_files.read_record(run)
     require_same_run(stored, record, run)
     if stored["finished"]:
         raise PseudotError(f"{run} is already finished, so there is nothing to resume.")
