@@ -14,7 +14,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 
 def read_record(run: Path | str) -> dict[str, Any]:
-    path = Path(run) / RECORD
+    path = Path(run).expanduser() / RECORD
     if not path.is_file():
         raise PseudotError(f"{run} is not a run folder: it has no {RECORD}.")
     try:

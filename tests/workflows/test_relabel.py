@@ -14,7 +14,7 @@ def apply(tmp_path):
     def run(source, decisions, out="new.csv", **options):
         write_record(tmp_path, {"data": {"source": str(source), "options": DataOptions(**options).to_dict()}})
         review = table(tmp_path, decisions, "review.csv", images=False)
-        return relabel(tmp_path, corrections=[review], out=tmp_path / out)
+        return relabel(tmp_path, corrections=str(review), out=tmp_path / out)
 
     return run
 

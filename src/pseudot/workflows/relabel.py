@@ -14,6 +14,7 @@ from pseudot.errors import PseudotError, listing
 from pseudot.labels import MISSING
 from pseudot.progress import say
 from pseudot.run_files import read_record
+from pseudot.workflows.keywords import data_options
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,19 @@ class Relabelled:
         ]
 
 
-def relabel(run: Path | str, *, corrections: Sequence[Path | str], out: Path | str) -> Relabelled:
+def relabel(
+    run: Path | str, *, corrections: Sequence[Path | str] | Path | str, out: Path | str
+) -> Relabelled:
     """Apply `corrections`, and those that the run itself was given, to a copy of the run's label table.
 
     Class folders and archives give a new table. No existing file is changed.
     """
-    out = Path(out)
+    out = Path(out).expanduser()
     if out.exists():
         raise PseudotError(f"{out} exists, and relabel never overwrites. Choose another --out.")
     data = read_record(run)["data"]
     options = DataOptions.from_dict(data["options"])
-    paths = list(DataOptions(corrections=tuple(map(Path, corrections))).corrections)
+    paths = list(data_options({"corrections": corrections}).corrections)
     for earlier in reversed(options.corrections):
         if earlier.resolve() not in map(Path.resolve, paths):
             found = earlier.is_file()
