@@ -16,7 +16,7 @@ def test_graphs_train_the_same_network_as_eager_steps(name, frozen, monkeypatch)
     problem = toy(45)
     options = {"device": torch.device("cuda:0"), "frozen": frozen}
     graphed = problem.fit(name, **options)
-    monkeypatch.setattr(replay, "_MOST_VALUES", 0)
+    monkeypatch.setattr(replay, "_MOST_PIXELS", 0)
     eager = problem.fit(name, **options)
     for key in ("loss", "disparity"):
         ours, theirs = ([epoch.get(key, 0) for epoch in fitted.history] for fitted in (graphed, eager))

@@ -9,6 +9,7 @@ import pseudot
 from pseudot import run_files
 from pseudot.labels import MISSING
 from pseudot.methods.registry import METHODS
+from pseudot.model.network import Network
 from pseudot.workflows import fitting, reviewing, run_folder
 
 
@@ -132,3 +133,16 @@ def test_no_image_is_both_trained_on_and_scored(data, tmp_path, monkeypatch, sha
     run = pseudot.train(data / "train.csv", out=tmp_path / "run", **options)
     assert np.flatnonzero(seen[0] == MISSING).tolist() == list(range(withheld))
     assert (run.test.images, len(run.issues)) == (scored, 180)
+
+
+def test_small_images_are_enlarged_in_training_prediction_and_export(data, tmp_path, monkeypatch):
+    sides, enlarge = set(), Network.enlarge
+    monkeypatch.setattr(
+        Network, "enlarge", lambda *given: sides.add((big := enlarge(*given)).shape[-1]) or big
+    )
+    options = {**TRAIN, "size": None, "epochs": 4, "review_budget": 0}
+    run = pseudot.train(data / "train.csv", test=data / "test.csv", out=tmp_path / "run", **options)
+    assert run.model.card.preprocessing.size == 32 and run.test.accuracy > 0.9
+    exported = pseudot.export(run, out=tmp_path / "model.onnx").path
+    assert pseudot.evaluate(exported, data / "test.csv").accuracy == run.test.accuracy
+    assert sides == {run.model.card.min_size} and min(sides) > 32

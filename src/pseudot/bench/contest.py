@@ -72,7 +72,9 @@ class Contest:
 
         told = {"noise_rate": np.mean(self.given != material.truth)} if contender.oracle else {}
         backbone, device = material.networks.backbone, choose_device(material.device)
-        recipe = Recipe.of(contender.name, contender.settings | told, backbone=backbone, seed=self.seed)
+        recipe = Recipe.of(
+            contender.name, contender.settings | told, backbone=backbone, size=material.size, seed=self.seed
+        )
         trained = fit_classifier(dataset, audited, recipe, device)
         fitted, classifier = trained.fitted, classifier_from(trained.fitted.network, trained.card, device)
         probabilities = classifier.probabilities(material.test.pixels)

@@ -4,7 +4,7 @@ import itertools
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from pseudot.bench.peers import PEERS
 from pseudot.errors import PseudotError, listing
 from pseudot.methods.registry import METHODS, method_info
 from pseudot.model.embedding_cache import DEFAULT_EMBEDDER
+from pseudot.training.settings import Schedule
 from pseudot.workflows.keywords import data_options
 from pseudot.workflows.recipe import DEFAULT_BACKBONE
 
@@ -147,7 +148,13 @@ def _trials(suite: Suite, experiment: Experiment) -> list[Trial]:
 
 
 def _contender(suite: Suite, entry: str | dict[str, Any]) -> Contender:
-    contender = _build(Contender, {"name": entry} if isinstance(entry, str) else entry, "A method")
+    entry = {"name": entry} if isinstance(entry, str) else dict(entry)
+    if model := entry.pop("schedule_of", None):
+        theirs = method_info(model).describe_settings()
+        entry["settings"] = {part.name: theirs[part.name] for part in fields(Schedule)} | entry.get(
+            "settings", {}
+        )
+    contender = _build(Contender, entry, "A method")
     if contender.review not in (None, *REVIEW_ORDERS):
         raise PseudotError(f"`review` must be one of {listing(REVIEW_ORDERS)}, not '{contender.review}'.")
     if contender.name in (AUDIT, *PEERS):

@@ -26,6 +26,8 @@ class ModelCard:
     """The `--positive` names used in training."""
     decision_weights: tuple[tuple[float, ...], ...] = ()
     """[tasks][K]: the predicted class is argmax(p × weights). All ones if left out."""
+    min_size: int = 0
+    """The network enlarges smaller images to this side."""
     format: int = FORMAT
 
     def __post_init__(self) -> None:
@@ -72,6 +74,7 @@ class ModelCard:
                 preprocessing=Preprocessing.from_dict(stored["preprocessing"]),
                 positive=stored["positive"],
                 decision_weights=stored["decision_weights"],
+                min_size=int(stored.get("min_size", 0)),
             )
         except PseudotError:
             raise

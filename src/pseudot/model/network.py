@@ -14,19 +14,26 @@ _TRIAL_SIZES = (1, 32, 64, 96, 128, 256)
 class Network(nn.Module):
     """Images [B, 3, S, S] in 0..1 → logits [B, tasks, K]. `weights="random"` asks for no pretraining.
 
-    S may be anything up to `size`: images below `smallest_size`, the least that the backbone takes, are
-    enlarged to it.
+    Images are enlarged to `min_size`, or to the least that the backbone takes if that is more.
     """
 
     def __init__(
-        self, backbone: str, *, n_tasks: int, n_classes: int, size: int, weights: Path | str | None = None
+        self,
+        backbone: str,
+        *,
+        n_tasks: int,
+        n_classes: int,
+        size: int,
+        min_size: int = 0,
+        weights: Path | str | None = None,
     ) -> None:
         super().__init__()
+        size = max(size, min_size)
         self.backbone = create_backbone(backbone, size=size, weights=weights)
         self.normalise = Normalise(self.backbone)
         self.n_tasks, self.n_classes = n_tasks, n_classes
         trials = () if takes_one_size(self.backbone) else _TRIAL_SIZES
-        self.smallest_size = next((side for side in trials if self._feature_width(side)), size)
+        self.smallest_size = max(min_size, next((side for side in trials if self._feature_width(side)), size))
         width = self._feature_width(max(size, self.smallest_size))
         if not width:
             raise unfit_size(backbone, size)

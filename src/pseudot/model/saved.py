@@ -63,6 +63,7 @@ def _rebuild(card: ModelCard, tensors: Mapping[str, Tensor]) -> Network:
             n_tasks=card.n_tasks,
             n_classes=len(card.classes),
             size=card.preprocessing.size,
+            min_size=card.min_size,
             weights=RANDOM,
         )
     try:

@@ -18,7 +18,7 @@ class TorchEngine:
         self.network = network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.device = device
         budget = _CPU_BATCH_PIXELS if device.type == "cpu" else _GPU_BATCH_PIXELS
-        self.batch_size = max(1, budget // size**2)
+        self.batch_size = max(1, budget // max(size, network.smallest_size) ** 2)
 
     @torch.inference_mode()
     def __call__(self, pixels: np.ndarray) -> np.ndarray:

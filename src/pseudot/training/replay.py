@@ -15,7 +15,7 @@ from pseudot.model.devices import autocast
 from pseudot.model.network import Network
 from pseudot.training import distributed
 
-_MOST_VALUES = 64 * 3 * 224 * 224  # Larger batches keep the GPU busy anyway, and a graph holds on to memory.
+_MOST_PIXELS = 64 * 224**2  # Larger batches keep the GPU busy anyway, and a graph holds on to memory.
 
 
 def eager_features(network: Network, images: Tensor) -> Tensor:
@@ -48,7 +48,7 @@ def _pays(network: Network, images: Tensor) -> bool:
     # Other backbones may read values on the host, which a graph cannot record.
     return (
         images.is_cuda
-        and images.numel() <= _MOST_VALUES
+        and len(images) * max(images.shape[-1], network.smallest_size) ** 2 <= _MOST_PIXELS
         and distributed.world_size() == 1
         and isinstance(network.backbone, ResNet)
         and network.backbone.training

@@ -62,7 +62,7 @@ class Session:
     def new_network(self, *, peer: bool = False) -> Network:
         """The pretrained backbone with a fresh head. A peer's head is never zero, or it would be a twin."""
         shape = {"n_tasks": self.n_tasks, "n_classes": self.n_classes, "size": self.pixels.size}
-        network = Network(self.backbone, weights=self.weights, **shape)
+        network = Network(self.backbone, weights=self.weights, min_size=self.schedule.min_size, **shape)
         if self.schedule.zero_head and not peer:
             nn.init.zeros_(network.head.weight)
             nn.init.zeros_(network.head.bias)

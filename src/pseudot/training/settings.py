@@ -49,6 +49,8 @@ class Schedule:
     zero_head: bool = False
     augment: Literal["auto", "none", "colour", "left-right", "all"] = "auto"
     jitter: Share = 0.1
+    min_size: Count = 0
+    """The network enlarges smaller images to this side."""
     frozen: Count = 0
     """How many early stages of the backbone are not trained, the stem first."""
     operating_point: Literal["likeliest", "balanced"] = "likeliest"
@@ -67,6 +69,7 @@ class TunedSchedule(Schedule):
     weight_decay: Weight = 0.01
     schedule: Literal["constant", "one-cycle"] = "one-cycle"
     zero_head: bool = True
+    min_size: Count = 96
     frozen: Count = 2
     operating_point: Literal["likeliest", "balanced"] = "balanced"
 

@@ -18,7 +18,7 @@ from pseudot.workflows.training import Run, train
 
 _IMAGES = {"train": 600, "test": 150}
 _MISTAKES = np.array([[0.65, 0.05, 0.30], [0.10, 0.80, 0.10], [0.05, 0.05, 0.90]])
-_EPOCHS = 6
+_EPOCHS, _SIZE = 6, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,11 @@ def demo(*, out: Path | str | None = None, device: str = "auto") -> Demo:
     folder = cache_folder("demo")
     wrong = write_drawn_set(folder)
     table = folder / "train.csv"
-    return Demo(train(table, test=folder / "test.csv", out=run, epochs=_EPOCHS, device=device), wrong, table)
+    return Demo(
+        train(table, test=folder / "test.csv", out=run, size=_SIZE, epochs=_EPOCHS, device=device),
+        wrong,
+        table,
+    )
 
 
 def write_drawn_set(folder: Path) -> frozenset[str]:
@@ -59,7 +63,7 @@ def write_drawn_set(folder: Path) -> frozenset[str]:
         names = np.array([f"{split}/{number:03d}.png" for number in range(count)])
         truth = rng.integers(len(kinds), size=count)
         for name, kind in zip(names, kinds[truth], strict=True):
-            Image.fromarray(draw_cell(kind, rng)).save(folder / name, compress_level=1)
+            Image.fromarray(draw_cell(kind, rng, _SIZE)).save(folder / name, compress_level=1)
         given = corrupt(truth, _MISTAKES, rng) if split == "train" else truth
         wrong |= set(names[given != truth].tolist())
         write_csv(folder / f"{split}.csv", pd.DataFrame({"image": names, "label": kinds[given]}))

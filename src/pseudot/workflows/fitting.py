@@ -66,7 +66,13 @@ def fit_classifier(
         checkpoint=checkpoint,
         resume=resume,
     )
-    card = ModelCard(recipe.backbone, labels.classes, labels.findings, dataset.preprocessing)
+    card = ModelCard(
+        recipe.backbone,
+        labels.classes,
+        labels.findings,
+        dataset.preprocessing,
+        min_size=recipe.settings.min_size,
+    )
     if recipe.sensitivity is not None:
         rows = np.flatnonzero(held_out)
         scores = classifier_from(fitted.network, card, device).probabilities(dataset.pixels.take(rows))

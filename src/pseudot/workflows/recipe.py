@@ -39,8 +39,10 @@ class Recipe:
         require_at_least(0, seed=seed)
         if sensitivity is not None and not 0 < sensitivity < 1:
             raise PseudotError(f"--sensitivity is a share between 0 and 1, such as 0.95, not {sensitivity}.")
+        # A size that was asked for is the one at which the network works.
+        overrides = {**({} if size is None else {"min_size": 0}), **(settings or {})}
         size = info.default_size if size is None else size
-        return cls(method, info.configure(settings or {}), backbone, weights, size, seed, sensitivity)
+        return cls(method, info.configure(overrides), backbone, weights, size, seed, sensitivity)
 
     def to_dict(self) -> dict[str, Any]:
         weights = content_name(self.weights)

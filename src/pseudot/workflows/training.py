@@ -152,7 +152,8 @@ def _require_usable(recipe: Recipe, loaded: Loaded) -> None:
     require_trainable(recipe, labels)
     given_transitions(recipe.settings, labels)
     with torch.random.fork_rng(devices=[]):
-        create_backbone(recipe.backbone, size=loaded.train.pixels.size, weights=recipe.weights)
+        size = max(loaded.train.pixels.size, recipe.settings.min_size)
+        create_backbone(recipe.backbone, size=size, weights=recipe.weights)
 
 
 def _require_resumable(run: Path, record: dict[str, Any]) -> None:
