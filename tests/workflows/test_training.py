@@ -146,3 +146,8 @@ def test_small_images_are_enlarged_in_training_prediction_and_export(data, tmp_p
     exported = pseudot.export(run, out=tmp_path / "model.onnx").path
     assert pseudot.evaluate(exported, data / "test.csv").accuracy == run.test.accuracy
     assert sides == {run.model.card.min_size} and min(sides) > 32
+
+
+def test_a_place_that_cannot_be_written_is_named(data):
+    with pytest.raises(pseudot.PseudotError, match=r"Cannot write to .*train\.csv.*another --out"):
+        pseudot.audit(data / "train.csv", out=data / "train.csv" / "run")

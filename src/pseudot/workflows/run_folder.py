@@ -50,12 +50,16 @@ def claim(run: Path, *, resume: bool = False) -> Iterator[None]:
     is_new = not run.exists()
     if not run.is_dir():
         require_free(run)
-    run.mkdir(parents=True, exist_ok=True)
     lock = FileLock(run / _LOCK, blocking=False)
     try:
+        run.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise PseudotError(f"Another pseudot run is writing to {run}. Choose another --out.") from None
+    except OSError as error:
+        raise PseudotError(
+            f"Cannot write to {run.absolute()}: {error.strerror}. Choose another --out."
+        ) from error
     try:
         require_free(run, resume=resume)
         _remove_leftovers(run)
