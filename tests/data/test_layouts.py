@@ -213,3 +213,14 @@ def test_breastmnist(real_data):
     loaded = read(path, size=28)
     assert np.array_equal(loaded.test.pixels[:][..., 0], np.load(path)["test_images"])
     assert np.array_equal(loaded.test.labels.best, np.load(path)["test_labels"])
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [["images"], ["images_001", "images_002"], ["HAM10000_images_part_1", "HAM10000_images_part_2"]],
+)
+def test_the_folders_of_a_download_are_not_taken_for_classes(tmp_path, folders):
+    save_images(tmp_path, [f"{folder}/{number}.png" for folder in folders for number in range(3)])
+    (tmp_path / "metadata.csv").write_text("image,label")
+    with pytest.raises(PseudotError, match=r"give a table of labels, such as .*metadata\.csv"):
+        read(tmp_path)

@@ -21,3 +21,7 @@ def test_the_threshold_reaches_the_sensitivity_on_true_classes_that_it_never_saw
     truth = rng.random(len(scores)) < scores
     threshold = threshold_for_sensitivity(scores[:3000], scores[:3000], 0.9)
     assert 0.9 <= np.mean(scores[truth] > threshold) < 0.93
+
+
+def test_a_class_without_an_image_is_never_predicted():
+    assert balanced_weights(np.array([0.75, 0.25, 1e-9]), 200) == pytest.approx([0.25, 0.75, 0])

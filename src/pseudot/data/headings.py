@@ -1,4 +1,4 @@
-"""What columns are usually called, as `spelling.heading` writes them."""
+"""What columns and folders are usually called, as `spelling.heading` writes them."""
 
 import re
 
@@ -25,6 +25,9 @@ NOT_A_LABEL = re.compile(
     r"|.*(date|time|timestamp)|width|height|site|hospital|source|(row)?(id|index)|column\d+|unnamed\d+"
     r"|indexlevel\d+|.*(path|filename)"
 )
+
+STORAGE = re.compile(r"(.*\d)?(images?|imgs?|scans|dicoms?)(part)?\d*|(part|batch|disc|disk)\d+")
+"""Folders that only hold a download's files, as `images_001` and `HAM10000_images_part_1` do."""
 
 GROUP_KINDS = {
     "patient": re.compile(f"(patient|subject|participant){_ID}?|.*patient{_ID}|(pat|pt|p)id|mrn"),

@@ -98,10 +98,9 @@ def _from_folders(folder: Path, notes: list[str]) -> Source:
         splits = {}
     parts = [name.split("/")[bool(splits) :] for name in names]
     labels = [p[0] if len(p) > 1 and not re.fullmatch("unlabell?ed", p[0].lower()) else "" for p in parts]
-    if not any(labels):
-        tables = sorted(
-            p for p in folder.iterdir() if p.suffix.lower() in (".csv", ".xlsx", *PARQUET_SUFFIXES)
-        )
+    tables = sorted(p for p in folder.iterdir() if p.suffix.lower() in (".csv", ".xlsx", *PARQUET_SUFFIXES))
+    only_storage = all(headings.STORAGE.fullmatch(heading(label)) for label in set(labels) - {""})
+    if not any(labels) or (tables and only_storage):
         example = f", such as {tables[0]}" if tables else ""
         raise PseudotError(
             f"The images in {folder} are not in class folders. Put them in a folder for each class, "

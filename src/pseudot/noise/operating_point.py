@@ -9,6 +9,7 @@ _ONE_SIDED_90 = 1.28
 def balanced_weights(prevalence: np.ndarray, n_images: int) -> np.ndarray:
     """The weights that maximise balanced accuracy, with a cap for classes of a handful of images."""
     weights = 1 / np.maximum(prevalence, _FEWEST_IMAGES / n_images)
+    weights[prevalence * n_images < 0.5] = 0  # Nothing has been learned of a class without an image.
     return weights / weights.sum()
 
 
