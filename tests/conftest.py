@@ -21,3 +21,11 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set PSEUDOT_DATA to run the tests on real data")
     return Path(folder)
+
+
+@pytest.fixture
+def full_precision(monkeypatch):
+    """For comparing devices: the tiny test network amplifies rounding far more than a real one."""
+    monkeypatch.setattr("pseudot.model.devices.has_bf16", lambda device: False)
+    monkeypatch.setattr("torch.backends.cudnn.allow_tf32", False)
+    monkeypatch.setattr("torch.backends.cudnn.deterministic", True)

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from unittest import mock
 
 from training_toys import CPU, awkward_toy
 
@@ -22,7 +23,9 @@ def outcome(name, **options):
 
 def every_method():
     # This backbone has no BatchNorm, whose statistics would depend on how a batch is shared out.
-    return {name: outcome(name, backbone="test_convnext") for name in METHODS}
+    # In bfloat16, rounding would depend on that too.
+    with mock.patch("pseudot.model.devices.has_bf16", return_value=False):
+        return {name: outcome(name, backbone="test_convnext") for name in METHODS}
 
 
 def main(folder):

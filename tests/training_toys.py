@@ -44,6 +44,7 @@ class Toy:
             pixels=self.pixels,
             labels=self.labels,
             audit=self.audit,
+            components=np.eye(3)[self.truth] - 1 / 3,
             backbone=backbone,
             weights=None if backbone == BACKBONE else "random",
             seed=seed,
@@ -66,10 +67,11 @@ class Toy:
             device=CPU,
         )
 
-    def method(self, name, transitions=None, **overrides):
+    def method(self, name, transitions=None, components=None, **overrides):
         info = method_info(name)
         settings = info.configure(overrides)
-        return info.method(settings, self.session(settings), Problem(self.labels, self.audit, transitions))
+        problem = Problem(self.labels, self.audit, transitions, components)
+        return info.method(settings, self.session(settings), problem)
 
     def predict(self, network):
         with torch.no_grad():

@@ -90,12 +90,37 @@ def test_pseudo_t_switches():
     assert [loss(m) for m in methods] == close([corrected.mean(), LOSSES.mean(), corrected[[0, 1, 3]].mean()])
 
 
+def plus_loss(method, epoch=1):
+    """With a network whose features are the logarithms of P."""
+    method.network.classify = lambda features: features.view(4, 1, 2)
+    batch = FixedBatch(method, P, epoch=epoch)
+    batch.features = lambda network: batch.logits(network)[:, 0]
+    return method.loss(batch).item()
+
+
 def test_pseudo_t_plus_starts_from_the_posterior_of_the_audit():
     problem = toy(4, given=GIVEN, reviewed=THIRD_CONFIRMED, probabilities=PEER)
     posterior = PEER * ONE_SIDED.T[GIVEN]
     posterior[2] = [0, 1]
     posterior /= posterior.sum(axis=1, keepdims=True)
-    assert loss(problem.method("pseudo-t+")) == close(-(posterior * np.log(P)).sum(axis=1).mean())
+    assert plus_loss(problem.method("pseudo-t+")) == close(-(posterior * np.log(P)).sum(axis=1).mean())
+
+
+def test_pseudo_t_plus_then_joins_the_probe_and_the_running_prediction():
+    method = toy(4, given=GIVEN, probabilities=PEER).method("pseudo-t+", momentum=0.75, probe_share=0.4)
+    running = 0.75 * PEER + 0.25 * P
+    posterior = PEER**0.4 * running**0.6 * ONE_SIDED.T[GIVEN]
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    assert plus_loss(method, epoch=2) == close(-(posterior * np.log(P)).sum(axis=1).mean())
+    np.testing.assert_allclose(method.final_probabilities()[:, 0], running, rtol=1e-5)
+
+
+def test_pseudo_t_plus_adds_the_error_in_imitating_the_embedder():
+    problem, components = toy(4, given=GIVEN), np.array([[3.0, 4], [-5, 0], [0, 5], [4, -3]])
+    method = problem.method("pseudo-t+", components=components, imitation=3)
+    method.imitator = torch.nn.Identity()
+    error = ((0.1 * np.log(P) - components / 5) ** 2).sum(axis=1).mean()
+    assert plus_loss(method) == close(plus_loss(problem.method("pseudo-t+")) + 3 * error)
 
 
 def test_sce():

@@ -70,11 +70,12 @@ def test_parameters_count_every_network():
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("name", METHODS)
-def test_trains_and_resumes_on_cuda(name, tmp_path):
+def test_trains_and_resumes_on_cuda(name, tmp_path, full_precision):
     problem = awkward_toy()
-    options = {"device": torch.device("cuda:0"), "checkpoint": tmp_path / "checkpoint"}
-    reference, whole = problem.fit(name), problem.fit(name, **options)
+    steady = {"backbone": "test_convnext"}  # BatchNorm on so few images makes rounding errors grow.
+    options = {"device": torch.device("cuda:0"), "checkpoint": tmp_path / "checkpoint", **steady}
+    reference, whole = problem.fit(name, **steady), problem.fit(name, **options)
     resumed = problem.fit(name, resume=True, **options)
     for fitted in (whole, resumed):
         predictions = problem.predict(fitted.network.to(CPU))
-        np.testing.assert_allclose(predictions, problem.predict(reference.network), atol=0.15)
+        np.testing.assert_allclose(predictions, problem.predict(reference.network), atol=0.02)

@@ -28,11 +28,13 @@ def test_no_batch_holds_a_single_image(n, batch_size):
     assert problem.fit("pseudo-t", epochs=1, batch_size=batch_size).history[0]["loss"] > 0
 
 
-def test_small_data_gets_more_epochs_unless_they_are_given():
-    def epochs(**overrides):
-        return toy(40).session(method_info("agreement").configure({"batch_size": 10, **overrides})).epochs
+def test_few_or_small_images_get_more_epochs_unless_those_are_given():
+    def epochs(size=32, **overrides):
+        settings = method_info("agreement").configure({"batch_size": 10, **overrides})
+        return toy(40, size=size).session(settings).epochs
 
     assert (epochs(min_steps=202), epochs(epochs=3)) == (51, 3)
+    assert (epochs(128, min_steps=0), epochs(129, min_steps=0)) == (10, 4)
 
 
 def test_frozen_stages_keep_their_weights_and_statistics():

@@ -10,9 +10,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 @pytest.mark.parametrize(
     ("name", "frozen"), [("pseudo-t+", 2), ("pseudo-t", 0), ("jocor", 0), ("rmic", 0), ("ce", 5)]
 )
-def test_graphs_train_the_same_network_as_eager_steps(name, frozen, monkeypatch):
-    monkeypatch.setattr("pseudot.model.devices.has_bf16", lambda device: False)
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+def test_graphs_train_the_same_network_as_eager_steps(name, frozen, monkeypatch, full_precision):
     problem = toy(45)
     options = {"device": torch.device("cuda:0"), "frozen": frozen}
     graphed = problem.fit(name, **options)

@@ -30,6 +30,8 @@ class Problem:
     audit: Audit
     transitions: np.ndarray | None = None
     """[tasks, K, K], where the user gave T."""
+    components: np.ndarray | None = None
+    """[N, D]: the principal components of the embedder's features."""
 
 
 class Method(Learner, Generic[SettingsT]):

@@ -1,4 +1,4 @@
-"""Pseudo-T+: fine-tune on the posterior q ∝ p·likelihood. p starts at the audit, then follows the network."""
+"""Pseudo-T+: fine-tune on the posterior q ∝ p·likelihood, where p joins the audit's probe and the network."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from pseudot.methods.base import PAPER, Method, MethodInfo
 from pseudot.methods.formulas import soft_cross_entropy
-from pseudot.training.settings import Share, TunedSchedule
+from pseudot.training.deferred import torch
+from pseudot.training.settings import Share, TunedSchedule, Weight
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -17,12 +18,17 @@ if TYPE_CHECKING:
     from pseudot.training.batches import Batch
 
 _TINY = 1e-12
+_IMITATION_SCALE = 0.1  # The targets are small, and Adam's steps at the head's rate would overshoot them.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TunedSchedule):
     momentum: Share = 0.6
-    """The share of p that survives each epoch's prediction. 1 keeps the audit's posterior."""
+    """The share of the network's running prediction that survives each epoch. 1 keeps the audit's."""
+    probe_share: Share = 0.5
+    """p is the geometric mean of that running prediction and the probe's, which has this weight."""
+    imitation: Weight = 2.0
+    """The weight of also predicting the embedder's features, which no wrong label can spoil."""
 
 
 class PseudoTPlus(Method[Settings]):
@@ -33,16 +39,31 @@ class PseudoTPlus(Method[Settings]):
         # reviews, and the labels that it could not judge.
         likelihood = np.stack([task.posterior for task in tasks], axis=1) / prior
         self.probabilities = self.session.tensor(prior / prior.sum(axis=2, keepdims=True))
+        self.log_probe = self.probabilities.log()
         self.log_likelihood = self.session.tensor(likelihood).log().where(self.known.unsqueeze(2), 0)
+        self.imitator = None
+        if self.settings.imitation and (components := self.problem.components) is not None:
+            length = np.linalg.norm(components) / np.sqrt(len(components))
+            self.components = self.session.tensor(components / max(length, _TINY))
+            shape = self.network.head.in_features, components.shape[1]
+            self.imitator = torch.nn.Linear(*shape, device=self.session.device)
+            for parameter in self.imitator.parameters():
+                torch.nn.init.zeros_(parameter)
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = batch.logits(self.network)
-        prior = self.probabilities[batch.index]
+        features = batch.features(self.network)
+        logits = self.network.classify(features)
+        running = self.probabilities[batch.index]
         if batch.epoch > 1:
-            prior = logits.detach().softmax(2).lerp(prior, self.settings.momentum)
-            self.probabilities[batch.index] = prior
-        posterior = (prior.clamp_min(_TINY).log() + self.log_likelihood[batch.index]).softmax(2)
-        return self.mean(soft_cross_entropy(logits, posterior), batch.index)
+            running = logits.detach().softmax(2).lerp(running, self.settings.momentum)
+            self.probabilities[batch.index] = running
+        prior = running.clamp_min(_TINY).log().lerp(self.log_probe[batch.index], self.settings.probe_share)
+        posterior = (prior + self.log_likelihood[batch.index]).softmax(2)
+        loss = self.mean(soft_cross_entropy(logits, posterior), batch.index)
+        if self.imitator is None:
+            return loss
+        error = _IMITATION_SCALE * self.imitator(features) - self.components[batch.index]
+        return loss + self.settings.imitation * error.square().sum(1).mean()
 
     def final_probabilities(self) -> Tensor:
         return self.probabilities

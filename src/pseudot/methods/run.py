@@ -44,6 +44,7 @@ def fit_method(
     pixels: PixelSource,
     labels: Labels,
     audit: Audit,
+    components: np.ndarray,
     backbone: str,
     weights: Path | str | None,
     seed: int,
@@ -56,7 +57,7 @@ def fit_method(
     info.require_support(labels)
     if len(labels.readers) > 1 and info.readers == "majority":
         say(f"The method '{name}' trains on the readers' majority vote.")
-    problem = Problem(labels, audit, given_transitions(settings, labels))
+    problem = Problem(labels, audit, given_transitions(settings, labels), components)
     augmentation = distributed.on_first(lambda: choose_augmentation(settings, pixels, labels.best))
 
     with training_scope(seed, device):

@@ -23,6 +23,8 @@ from pseudot.training.stages import freeze_stages
 
 T = TypeVar("T")
 
+_SMALL_SIZE = 128
+
 
 @dataclass(eq=False, kw_only=True)
 class Session:
@@ -44,7 +46,11 @@ class Session:
         self.feeder = Feeder(self.pixels, self.device)
         self.replayer = Replayer()
         self.steps_per_epoch = count_batches(len(self.rows), self.schedule.batch_size)
-        self.epochs = max(self.schedule.epochs, -(-self.schedule.min_steps // self.steps_per_epoch))
+        self.epochs = max(
+            self.schedule.epochs,
+            -(-self.schedule.min_steps // self.steps_per_epoch),
+            self.schedule.epochs_if_small if self.pixels.size <= _SMALL_SIZE else 0,
+        )
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """A copy on the device; floats become float32."""

@@ -39,6 +39,8 @@ class Schedule:
     epochs: AtLeastOne = 50
     min_steps: Count = 0
     """Small data sets get more epochs, until they reach this many steps."""
+    epochs_if_small: Count = 0
+    """Images of up to 128 px, which cost a third of those of 224 px or less, get at least this many."""
     batch_size: AtLeastTwo = 64
     """Over all processes together."""
     lr: Positive = 1e-4
@@ -61,16 +63,17 @@ class Schedule:
 class TunedSchedule(Schedule):
     """A short fine-tuning, for the methods that start from the audit."""
 
-    epochs: AtLeastOne = 5
+    epochs: AtLeastOne = 4
     min_steps: Count = 200
+    epochs_if_small: Count = 10
     batch_size: AtLeastTwo = 32
-    lr: Positive = 6e-4
+    lr: Positive = 4e-4
     head_lr: Positive | None = 2e-3
     weight_decay: Weight = 0.01
     schedule: Literal["constant", "one-cycle"] = "one-cycle"
     zero_head: bool = True
     min_size: Count = 96
-    frozen: Count = 2
+    frozen: Count = 1
     operating_point: Literal["likeliest", "balanced"] = "balanced"
 
 
@@ -91,7 +94,7 @@ def configure(kind: type[SettingsT], overrides: Mapping[str, object], owner: str
 
     defaults = kind()
     if "epochs" in values:
-        values.setdefault("min_steps", 0)
+        values = {"min_steps": 0, "epochs_if_small": 0, **values}
     epochs = values.get("epochs", defaults.epochs)
     for name, hint in hints.items():
         if get_origin(hint) is Annotated and get_args(hint)[1].follows_epochs:

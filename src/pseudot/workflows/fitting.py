@@ -59,6 +59,7 @@ def fit_classifier(
         pixels=dataset.pixels,
         labels=labels.without(held_out if withheld is None else held_out | withheld),
         audit=audit,
+        components=audited.components,
         backbone=recipe.backbone,
         weights=recipe.weights,
         seed=recipe.seed,
