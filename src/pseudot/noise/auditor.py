@@ -13,6 +13,7 @@ from pseudot.noise.folds import assign_folds, content_keys, join_groups
 from pseudot.noise.geometry import FeatureMap
 from pseudot.noise.held_out import held_out_scores
 from pseudot.noise.probe import Design, softmax
+from pseudot.noise.reordering import reordered
 from pseudot.noise.task import TaskFit
 from pseudot.progress import progress
 from pseudot.results import Audit
@@ -62,11 +63,7 @@ class FittedNoise:
         return replace(self, fits=tuple(fits), probabilities=tuple(probabilities))
 
     def sharpen(self, audit: Audit, network: np.ndarray) -> Audit:
-        """Judge again with a fine-tuned network's probabilities [N, tasks, K] beside the probe's.
-
-        The network has seen the labels, so it may reorder the suspects, but the noise rate and the held-out
-        scores remain the probe's.
-        """
+        """Rank the suspects again, with a network's probabilities [N, tasks, K] beside the probe's."""
         tasks = []
         for index, (fit, evidence) in enumerate(zip(self.fits, self.labels.tasks, strict=True)):
             before, own, other = audit.tasks[index], self.probabilities[index], network[:, index]
@@ -74,9 +71,7 @@ class FittedNoise:
                 tasks.append(before)
                 continue
             logs = (1 - _NETWORK_WEIGHT) * np.log(own.clip(1e-9)) + _NETWORK_WEIGHT * np.log(other.clip(1e-9))
-            after = fit.verdict(softmax(logs.T).T, evidence).audit
-            kept = {name: getattr(before, name) for name in ("noise_rate", "weak_signal", "probabilities")}
-            tasks.append(replace(after, **kept))
+            tasks.append(reordered(before, fit.verdict(softmax(logs.T).T, evidence).audit, evidence))
         return replace(audit, tasks=tuple(tasks))
 
 
