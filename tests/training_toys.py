@@ -137,10 +137,10 @@ def without_signal(problem):
     """The same problem after an audit that found nothing to go by."""
     tasks = []
     for evidence, task in zip(problem.labels.tasks, problem.audit.tasks, strict=True):
-        uniform = np.full_like(task.posterior, 1 / evidence.n_classes)
         posterior = np.eye(evidence.n_classes)[evidence.best]
-        blank = {"transitions": task.transitions * np.nan, "noise_rate": None}
-        tasks.append(replace(task, probabilities=uniform, posterior=posterior, **blank))
+        shares = posterior.mean(axis=0)
+        blank = {"transitions": task.transitions * np.nan, "noise_rate": None, "prevalence": shares}
+        tasks.append(replace(task, probabilities=0 * posterior + shares, posterior=posterior, **blank))
     return replace(problem, audit=replace(problem.audit, tasks=tuple(tasks)))
 
 

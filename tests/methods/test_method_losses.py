@@ -115,6 +115,19 @@ def test_pseudo_t_plus_then_joins_the_probe_and_the_running_prediction():
     np.testing.assert_allclose(method.final_probabilities()[:, 0], running, rtol=1e-5)
 
 
+def test_pseudo_t_plus_doubts_the_unreviewed_labels_when_the_audit_has_no_signal():
+    method = without_signal(toy(4, given=GIVEN, reviewed=THIRD_CONFIRMED)).method("pseudo-t+")
+    targets = np.array([[0.7, 0.3], [0.3, 0.7], [0, 1], [0.7, 0.3]])
+    assert plus_loss(method) == close(-(targets * np.log(P)).sum(axis=1).mean())
+
+
+def test_doubt_leaves_a_rare_class_its_share():
+    method = without_signal(toy(50, given=(np.arange(50) == 0).astype(int))).method("pseudo-t+")
+    targets = (method.log_probe + method.log_likelihood).softmax(2)[:, 0, 1]
+    assert targets[0].item() == close(0.4 + 0.6 * 0.02)
+    assert targets.mean().item() == close(0.02)
+
+
 def test_pseudo_t_plus_adds_the_error_in_imitating_the_embedder():
     problem, components = toy(4, given=GIVEN), np.array([[3.0, 4], [-5, 0], [0, 5], [4, -3]])
     method = problem.method("pseudo-t+", components=components, imitation=3)

@@ -58,7 +58,7 @@ def test_the_default_learns_the_truth_from_several_noisy_readers():
     assert np.array_equal(fitted.probabilities[:, 0].argmax(axis=1), problem.truth)
 
 
-def test_the_default_believes_the_labels_when_the_audit_has_no_signal():
+def test_the_default_learns_what_the_audit_could_not_see():
     problem = without_signal(toy(64, np.eye(2)))
     assert problem.accuracy(problem.fit("pseudo-t+", epochs=4, lr=1e-3).network) > 0.95
 

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pseudot.labels import MISSING, Evidence
 from pseudot.methods.base import PAPER, Method, MethodInfo
 from pseudot.methods.formulas import soft_cross_entropy
+from pseudot.results import TaskAudit
 from pseudot.training.deferred import torch
 from pseudot.training.settings import Share, TunedSchedule, Weight
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from pseudot.training.batches import Batch
 
 _TINY = 1e-12
+_DOUBT_WITHOUT_SIGNAL = 0.6
 _IMITATION_SCALE = 0.1  # The targets are small, and Adam's steps at the head's rate would overshoot them.
 
 
@@ -35,9 +38,7 @@ class PseudoTPlus(Method[Settings]):
     def prepare(self) -> None:
         tasks = self.problem.audit.tasks
         prior = np.fmax(np.stack([task.probabilities for task in tasks], axis=1), _TINY)
-        # Dividing the prior out of the posterior keeps all that the audit decided: each reader's T, the
-        # reviews, and the labels that it could not judge.
-        likelihood = np.stack([task.posterior for task in tasks], axis=1) / prior
+        likelihood = np.stack(list(map(_likelihood, tasks, self.problem.labels.tasks)), axis=1)
         self.probabilities = self.session.tensor(prior / prior.sum(axis=2, keepdims=True))
         self.log_probe = self.probabilities.log()
         self.log_likelihood = self.session.tensor(likelihood).log().where(self.known.unsqueeze(2), 0)
@@ -67,6 +68,18 @@ class PseudoTPlus(Method[Settings]):
 
     def final_probabilities(self) -> Tensor:
         return self.probabilities
+
+
+def _likelihood(task: TaskAudit, evidence: Evidence) -> np.ndarray:
+    """[N, K]: of each image's labels, under each true class."""
+    if task.has_signal:
+        # Dividing the prior out of the posterior keeps all that the audit decided: each reader's T, the
+        # reviews, and the classes that it could not judge.
+        return task.posterior / np.fmax(task.probabilities, _TINY)
+    # Heavy noise on a small set also shows no signal, and a network would learn such labels by heart. So a
+    # label may be a mere draw from the class shares, which leaves a rare class its share.
+    doubt = np.where(evidence.reviewed == MISSING, _DOUBT_WITHOUT_SIGNAL, 0)[:, None]
+    return (1 - doubt) * task.posterior + doubt * (task.posterior @ task.prevalence)[:, None]
 
 
 INFO = MethodInfo(

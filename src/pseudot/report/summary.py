@@ -21,8 +21,9 @@ def noise_lines(audit: Audit) -> list[str]:
     total = total_tally(audit)
     if rate is None:
         lines = [
-            "The images carry no signal for these labels, so no noise rate or T is given and nothing is "
-            "flagged. This does not mean that the labels are right."
+            "The images carry no signal for these labels that can be told from chance, so no noise rate or T "
+            "is given and nothing is flagged. This does not mean that the labels are right: a small set with "
+            "many wrong labels looks the same."
         ]
     else:
         which = "majority labels" if len(audit.labels.readers) > 1 else "labels"
