@@ -34,6 +34,7 @@ def test_findings_are_missed_or_falsely_reported():
     assert "Where “Mass” is present, it is missed 20% of the time" in text
     assert "Where “Mass” is absent, it is labelled present 20% of the time" in text
     assert "no signal for them: Hernia." in text
+    assert " judged labels are wrong" in text
 
 
 @pytest.mark.parametrize(("share", "text"), [(0, "0%"), (0.004, "0.4%"), (0.204, "20%"), (0.997, "99.7%")])

@@ -27,6 +27,8 @@ def noise_lines(audit: Audit) -> list[str]:
         ]
     else:
         which = "majority labels" if len(audit.labels.readers) > 1 else "labels"
+        if not all(task.has_signal for task in audit.tasks):
+            which = f"judged {which}"
         lines = [
             f"Between {percent(rate.low)} and {percent(rate.high)} of {judged:,} {which} are wrong: "
             f"about {roughly(rate.low * judged):,} to {roughly(rate.high * judged):,}.",
@@ -69,7 +71,7 @@ def caveat_lines(audit: Audit) -> list[str]:
         small = [name for name, task in tasks.items() if task.too_small]
         silent = [name for name, task in tasks.items() if not task.has_signal and name not in small]
         if silent and any(task.has_signal for task in audit.tasks):
-            lines.append(f"Not judged, as the images carry no signal for them: {listing(silent, 20)}.")
+            lines.append(f"Not judged, as the images show no signal for them: {listing(silent, 20)}.")
     else:
         small = [labels.classes[index] for index in audit.tasks[0].too_small]
     if weak := [index for index, task in enumerate(audit.tasks) if task.weak_signal]:

@@ -119,8 +119,7 @@ def export(
 
 
 def _require_within(changes: tuple[ClassChange, ...], tolerance: float) -> None:
-    if not all(change.within(tolerance) for change in changes):
-        rows = "".join(f"\n  {change}" for change in changes)
+    if rows := "".join(f"\n  {change}" for change in changes if not change.within(tolerance)):
         raise PseudotError(
             f"int8 changes more than {tolerance * 100:g}% of a class's predictions, so nothing was written. "
             f"Export without --int8, or accept the change with a higher --tolerance.{rows}"
