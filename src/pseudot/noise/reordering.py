@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from pseudot.labels import MISSING, Evidence
+from pseudot.noise.alternatives import Alternatives
 from pseudot.results import TaskAudit
 
 
@@ -28,14 +29,10 @@ def reordered(held_out: TaskAudit, sharper: TaskAudit, evidence: Evidence) -> Ta
             marks[members] = np.arange(len(members)) < marks[members].sum()
     likely_wrong[rows] &= p_wrong[rows] > 0.5
 
-    is_given = np.arange(evidence.n_classes) == given[rows, None]
-    others = np.where(is_given, 0, sharper.posterior[rows] + 1e-9 * held_out.posterior[rows] + 1e-300)
-    others /= others.sum(axis=1, keepdims=True)
+    alternatives = Alternatives((sharper.posterior + 1e-9 * held_out.posterior).T, evidence)
     posterior, suggested = held_out.posterior.copy(), held_out.suggested.copy()
-    posterior[rows] = np.where(is_given, 1 - p_wrong[rows, None], others * p_wrong[rows, None])
-    suggested[rows] = np.where(flagged[rows], others.argmax(axis=1), given[rows])
-    consensus = rows[evidence.counts[rows].sum(axis=1) > 1]
-    suggested[consensus] = posterior[consensus].argmax(axis=1)
+    posterior[rows] = alternatives.posterior(p_wrong)[rows]
+    suggested[rows] = alternatives.suggested(flagged, posterior)[rows]
     return replace(
         held_out,
         posterior=posterior,

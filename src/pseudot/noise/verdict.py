@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pseudot.labels import MISSING, Evidence
+from pseudot.noise.alternatives import Alternatives
 from pseudot.noise.probe import softmax
 from pseudot.noise.reviews import Readings, weigh_readings
 from pseudot.noise.transition import as_transitions, expected_votes
@@ -52,24 +53,12 @@ def judge(
     rate = _rate_from_labels(fewest, probabilities, votes)
     readings = Readings(fewest, _off_label(fitted, given), _off_label(strict, given))
     weighed = weigh_readings(readings, rate, evidence)
-    alternatives = np.where(
-        np.arange(len(fitted))[:, None] == given, 0, fitted + 1e-6 * probabilities + 1e-300
-    )
-    alternatives /= alternatives.sum(axis=0)
-
-    def posterior(p_wrong: np.ndarray) -> np.ndarray:
-        result = (alternatives * np.where(labelled, p_wrong, 1)).T.copy()
-        result[labelled, given[labelled]] = 1 - p_wrong[labelled]
-        result[reviewed] = np.eye(evidence.n_classes)[evidence.reviewed[reviewed]]
-        return result
+    alternatives = Alternatives(fitted + 1e-6 * probabilities, evidence)
 
     likely_wrong = labelled & (np.minimum(weighed.fewest, weighed.p_wrong) > 0.5)
     atypical = _below_class_median(probabilities, given, labelled & ~likely_wrong)
     flagged = likely_wrong | (atypical & (weighed.doubt > _FLAG_BAR))
-    final = posterior(weighed.p_wrong)
-    suggested = np.where(flagged | ~labelled, alternatives.argmax(axis=0), given)
-    # Where several readers have spoken, the suggestion is their consensus with the image.
-    suggested = np.where(evidence.counts.sum(axis=1) > 1, final.argmax(axis=1), suggested)
+    final = alternatives.posterior(weighed.p_wrong)
     fitted_rate = readings.fitted[labelled].sum() / max(labelled.sum(), 1)
     audit = TaskAudit(
         transitions=transitions,
@@ -79,11 +68,11 @@ def judge(
         p_wrong=np.where(labelled, weighed.p_wrong, np.nan),
         flagged=flagged,
         likely_wrong=likely_wrong,
-        suggested=np.where(reviewed, evidence.reviewed, suggested),
+        suggested=alternatives.suggested(flagged, final),
         noise_rate=weighed.rate,
         weak_signal=bool(weighed.rate.low < fitted_rate / 3 and fitted_rate > _NEGLIGIBLE_RATE),
     )
-    return Verdict(audit, posterior(weighed.fewest), posterior(weighed.most))
+    return Verdict(audit, alternatives.posterior(weighed.fewest), alternatives.posterior(weighed.most))
 
 
 def _below_class_median(probabilities: np.ndarray, given: np.ndarray, among: np.ndarray) -> np.ndarray:
